@@ -1,9 +1,15 @@
 import { readHeaders } from '../../client/reads.js';
 import type { StoreClient } from '../../client/store-client.js';
 import { changeJobs } from '../../features/steps/change-jobs.js';
-import { hasCode } from '../../model/errors.js';
 import { FLOW_TYPE, type JobHeader } from '../../stores/contract/index.js';
-import { type AdminAction, applyAction, changeFor, notifyWaiters, protectedChildren } from './apply.js';
+import {
+  type AdminAction,
+  applyAction,
+  changeFor,
+  isJobRefusal,
+  notifyWaiters,
+  protectedChildren,
+} from './apply.js';
 
 /** Applies an action to one batch of jobs, whose states must allow it. Resolves to how many jobs it changed. */
 export async function applyToBatch(
@@ -45,6 +51,6 @@ export async function withoutNeededSteps(
 }
 
 function skipIfChanged(error: unknown): false {
-  if (hasCode(error, 'JOB_NOT_FOUND', 'INVALID_STATE', 'KEY_HELD')) return false;
+  if (isJobRefusal(error)) return false;
   throw error;
 }

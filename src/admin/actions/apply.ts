@@ -12,7 +12,7 @@ import {
 } from '../../features/jobs/action-changes.js';
 import { changeJobs } from '../../features/steps/change-jobs.js';
 import { abandonedChildren, neededChildren } from '../../features/steps/parents.js';
-import { serviceError } from '../../model/errors.js';
+import { hasCode, type MinionError, serviceError } from '../../model/errors.js';
 import { readMeta } from '../../model/job-meta.js';
 import { type Change, FLOW_TYPE, type JobHeader } from '../../stores/contract/index.js';
 import { isDeadEnd } from './dead-end.js';
@@ -27,6 +27,11 @@ const CHANGES: Readonly<Record<AdminAction, JobAction>> = {
   cancel: cancellingByHand,
   delete: deleting,
 };
+
+/** Whether an action was refused for a reason that concerns one job alone, so that it can go on with others. */
+export function isJobRefusal(error: unknown): error is MinionError {
+  return hasCode(error, 'JOB_NOT_FOUND', 'INVALID_STATE', 'KEY_HELD');
+}
 
 /** Retries, cancels or deletes one job or flow. Resolves to `false` if there was nothing to do. */
 export async function applyAction(client: StoreClient, id: string, action: AdminAction): Promise<boolean> {

@@ -1,4 +1,4 @@
-import type { AdminAction } from '../../../admin/actions/apply.js';
+import { type AdminAction, isJobRefusal } from '../../../admin/actions/apply.js';
 import {
   type BulkResult,
   ALLOWED_STATES,
@@ -10,7 +10,7 @@ import { CHILDREN_ARE_CANCELLED, describeResult } from '../../../admin/actions/d
 import { findMatches, type MatchQuery } from '../../../admin/listing/matches.js';
 import { clientOf, type Service } from '../../../host/batch-engine.js';
 import { given } from '../../../model/checks.js';
-import { hasCode, type MinionErrorCode, usageError } from '../../../model/errors.js';
+import { usageError } from '../../../model/errors.js';
 import { FLOW_TYPE, type JobState } from '../../../stores/contract/index.js';
 import type { Progress } from '../terminal/terminal.js';
 import { cell } from '../terminal/text.js';
@@ -50,9 +50,6 @@ const WORDING = {
     all: 'every job that is not running',
   },
 } as const;
-
-/** These errors concern a single job, so the command goes on with the other ids. */
-const PER_JOB_ERRORS: readonly MinionErrorCode[] = ['JOB_NOT_FOUND', 'INVALID_STATE', 'KEY_HELD'];
 
 /** Adds the subcommands `retry`, `cancel` and `delete`. */
 export function addChanges(jobs: CliCommand, cli: Cli): void {
@@ -165,7 +162,7 @@ async function changeEach(
         try {
           if ((await jobs[action](id)) === false) skipped++;
         } catch (error) {
-          if (!hasCode(error, ...PER_JOB_ERRORS)) throw error;
+          if (!isJobRefusal(error)) throw error;
           refusals.set(id, error.message);
         }
         progress(index + 1, ids.length);
