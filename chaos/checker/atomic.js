@@ -20,6 +20,16 @@ export function* mishandledFailures(history) {
   }
 }
 
+/** Checks that a job which logs its token kept the line of each run whose error is stored, and of no other run. */
+export function* wrongLogs(history) {
+  for (const { name, stored } of history.jobs) {
+    if (!stored?.logs) continue;
+    const expected = stored.errors.filter((message) => history.runs.has(message));
+    if (!isDeepStrictEqual(stored.logs, expected))
+      yield `${name} kept the lines ${JSON.stringify(stored.logs)}, for the errors ${JSON.stringify(expected)}`;
+  }
+}
+
 /** Checks that a transaction which never asked to commit left no job. The rule on lost jobs covers those that did. */
 export function* uncommittedJobs(history) {
   for (const { call, transaction, jobs } of history.calls.values())

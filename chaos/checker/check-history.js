@@ -1,4 +1,4 @@
-import { mishandledFailures, uncommittedJobs } from './atomic.js';
+import { mishandledFailures, uncommittedJobs, wrongLogs } from './atomic.js';
 import { blamed } from './blamed.js';
 import { coverage } from './coverage.js';
 import { crossed } from './crossed.js';
@@ -10,6 +10,7 @@ import { uncontained } from './isolation.js';
 import { limits } from './limits.js';
 import { lost } from './lost.js';
 import { disordered, misdebounced } from './order.js';
+import { misjudgedReruns } from './reruns.js';
 import { sharedLimits } from './shared-limits.js';
 import { stale } from './stale.js';
 import { miscountedChildren, mishandledMessages, repeatedSteps, wrongStepResults } from './steps.js';
@@ -34,6 +35,8 @@ const RULES = {
   'no step gave a wrong result': wrongStepResults,
   'no failure was unhandled or handled twice': mishandledFailures,
   'no job outlived a rollback': uncommittedJobs,
+  'no log line was lost or wrongly kept': wrongLogs,
+  'no lost run was wrongly repeated': misjudgedReruns,
 };
 
 const RULES_WITH_TENANTS = {

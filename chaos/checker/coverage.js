@@ -16,6 +16,7 @@ export function coverage(history, settings) {
     ...ofWork(history, settings),
     ...ofHeldWork(history, settings),
     ...ofAtomicWork(history, settings),
+    ...ofSingleRunWork(history),
     ...ofSteps(history),
     ...ofLeases(history, settings),
     ...ofBystanders(history),
@@ -36,7 +37,6 @@ function* ofFaults(history, { faults }) {
 
 function* ofWork(history, settings) {
   const calls = [...history.calls.values()];
-  const isMerged = ({ ids, options, jobs }) => ids && options?.key && jobs.length === 0;
   const items = calls
     .filter((call) => call.ids && !isMerged(call) && !isReplaced(call))
     .map(({ flow, ids }) => ({ flow, inputs: ids }));
@@ -98,10 +98,37 @@ function* ofHeldWork(history, settings) {
 function* ofAtomicWork(history, { store }) {
   const handlers = history.jobs.flatMap((job) => job.handlers);
   yield count('failures handled', handlers, 1);
+  yield count(
+    'log lines kept',
+    history.jobs.flatMap(({ stored }) => stored?.logs ?? []),
+    1,
+  );
   if (store !== 'postgres') return;
   const committed = [...history.calls.values()].filter(({ ids, transaction }) => ids && transaction);
   yield count('transactions committed', committed, 1);
   yield count('transactions rolled back', history.events('rolledBack'), 1);
+}
+
+function* ofSingleRunWork(history) {
+  const mergedFlows = [...history.calls.values()].filter((call) => call.flow && isMerged(call));
+  yield count('flows merged by a key', mergedFlows, 1);
+  yield count(
+    'jobs started by runNow',
+    history.jobs.filter((job) => job.promotedAt < job.runs[0]?.at),
+    1,
+  );
+  yield count(
+    'runs that were told of a lost one',
+    [...history.runs.values()].filter((run) => run.isRerun),
+  );
+  yield count(
+    'jobs with rerun: false that failed for a lost run',
+    history.jobs.filter((job) => job.wasNotRepeated),
+  );
+}
+
+function isMerged({ ids, options, jobs }) {
+  return ids && options?.key && jobs.length === 0;
 }
 
 function isReplaced({ ids, options, jobs }) {

@@ -19,7 +19,8 @@ export function* early(history, settings) {
 
   for (const run of history.runs.values()) {
     const call = history.calls.get(run.input.call);
-    if (call) yield* tooSoon(clockSteps, run, call.at, call.options?.delayMs, 'its delay');
+    const isPromoted = run.job.promotedAt < run.at;
+    if (call && !isPromoted) yield* tooSoon(clockSteps, run, call.at, call.options?.delayMs, 'its delay');
     if (run.lateMs < -leadMs(clockSteps, run.at))
       yield `${run.job.name} started ${-run.lateMs} ms before its occurrence`;
     const before = run.attempt > 1 && run.job.acceptedRuns.find(({ attempt }) => attempt === run.attempt - 1);

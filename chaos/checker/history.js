@@ -83,6 +83,8 @@ export class History {
       this.placeLeases.findLast((lease) => lease.by === by).renewedAt = askedAt;
     } else if (kind === 'releasing') {
       this.job(service, event.id).releasedAt ??= at;
+    } else if (kind === 'promoting') {
+      this.job(service, event.id).promotedAt ??= at;
     } else if (kind === 'handingBack') {
       for (const [id, version] of event.jobs) this.job(service, id).handBack(version, at);
     } else if (kind === 'started') {
@@ -134,6 +136,8 @@ class JobHistory {
   mayBeUndone = false;
   /** When a producer first tried to cancel it, after it had failed and held up its order. */
   releasedAt;
+  /** When a producer first called `runNow` for it. */
+  promotedAt;
   /** Each call of a step's function, with its `run`. */
   stepCalls = [];
   /** Each outcome of a step that a run was given, whether new or replayed. */
@@ -192,6 +196,11 @@ class JobHistory {
 
   get wasGivenUp() {
     return this.state === 'failed' && lastErrorIsLostLease(this.stored);
+  }
+
+  /** Whether it failed because a run was lost and it has `rerun: false`. */
+  get wasNotRepeated() {
+    return this.state === 'failed' && this.stored.errors.at(-1)?.includes('rerun: false');
   }
 
   /** Each attempt that fails leaves one error. */

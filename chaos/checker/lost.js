@@ -30,6 +30,8 @@ function* lostFromCall(history, { call, service, at, ids = [], flow, options, jo
   for (const [index, id] of ids.entries()) {
     const { name, stored, announced, runs, mayBeUndone } = history.job(service, id);
     if (!stored) yield `${name} was acknowledged, and is not stored`;
+    else if (flow && options?.key)
+      yield* stored.key === options.key ? [] : [`the flow ${name} has another key`];
     else if (flow) yield* jobs.length > 0 ? [] : [`the flow ${name} has no steps`];
     else if (stored.input.call === call && stored.input.index === index) continue;
     else if (options?.debounce) continue;
@@ -47,8 +49,8 @@ function* unfinished(job) {
   const { name, stored, runs } = job;
   if (!stored) return yield* runs.length > 0 ? [`${name} ran, and is not stored`] : [];
   if (!job.hasEnded) return yield `${name} is still ${stored.state}`;
-  // Such a job never comes to its end, and has a rule of its own.
-  if (stored.type === 'faulty') return;
+  // Such jobs never come to their end, and have rules of their own.
+  if (stored.type === 'faulty' || job.wasNotRepeated) return;
   if (runs.length === 0) return yield `${name} is ${stored.state}, and never ran`;
   for (const { token, outcome } of job.announced)
     if (!job.mayBeUndone && !job.storedTokens.includes(token))

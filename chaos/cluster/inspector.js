@@ -53,14 +53,18 @@ export class Inspector {
     });
   }
 
-  /** Every job and flow, each with its `service`, and with its `steps` if it has a program. */
+  /** Every job and flow, each with its `service`, with its `steps` if it has a program, and with its `logs` if it logs. */
   readEverything() {
     return this.#withServices(async (services) => {
       const stored = [];
       for (const { name, jobs } of services) {
         for (const filter of [{}, { type: '$flow' }])
           for await (const job of each(jobs, filter))
-            stored.push({ ...toStored(name, job), steps: await stepsOf(jobs, job) });
+            stored.push({
+              ...toStored(name, job),
+              steps: await stepsOf(jobs, job),
+              logs: await logsOf(jobs, job),
+            });
       }
       return stored;
     });
@@ -135,6 +139,10 @@ async function stepsOf(jobs, { id, type }) {
   return (await jobs.steps(id)).map(({ name, number, kind, state, result, error }) => {
     return { name, number, kind, state, result, error: error?.message };
   });
+}
+
+async function logsOf(jobs, { id, input }) {
+  return input?.logs ? (await jobs.logs(id)).map(({ msg }) => msg) : undefined;
 }
 
 function toStored(service, { id, type, state, input, result, errors, key, flowId, failedJobId }) {

@@ -75,6 +75,8 @@ export class LoadGenerator {
       if (item.pauseMs) await setTimeout(item.pauseMs);
       const id = await this.#queue(item);
       if (item.messages) await this.#sendMessages(item, id);
+      if (item.isPromoted)
+        await untilAcknowledged(() => this.#askProducer('runNow', { service: item.service, id }));
       if (item.type === 'holding') releases.push(this.#releaseHold(item, id));
     }
     await Promise.all(releases);

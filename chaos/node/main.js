@@ -10,7 +10,7 @@ import { configure, namedStores, unlessOutage } from '../services.js';
 import { Breakpoints } from './breakpoints.js';
 import { clock } from './clock.js';
 import { INJECTED_BUGS } from './injected-bugs.js';
-import { countReady, hasEnded, move, producer, queue, releaseHold, sendMessage } from './producer.js';
+import { countReady, hasEnded, move, producer, queue, releaseHold, runNow, sendMessage } from './producer.js';
 import { recordStoreCalls } from './record-store-calls.js';
 import { watchStores } from './watch-stores.js';
 import { worker } from './worker.js';
@@ -44,6 +44,7 @@ const controller = new Channel(process, {
   queue: (item) => queue(host.get(item.service), item, node),
   sendMessage: (message) => sendMessage(host.get(message.service), message, node),
   releaseHold: (job) => releaseHold(host.get(job.service), job, node),
+  runNow: (job) => runNow(host.get(job.service), job, node),
   hasEnded: (job) => hasEnded(host.get(job.service), job),
   move: (request) => move(host, request, node),
   countReady: () => countReady(host),

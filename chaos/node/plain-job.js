@@ -24,11 +24,22 @@ export class Plain extends Job {
 
   async execute(input, context) {
     const { record } = this.node;
-    const { id, service, attempt, scheduledFor } = context;
+    const { id, service, attempt, isRerun, scheduledFor } = context;
     const token = randomUUID();
     const occurrence = input.schedule && scheduledFor.getTime();
     const lateMs = occurrence && machineNow() - occurrence;
-    record('started', { token, service, id, attempt, input, tenant: this.tenant, occurrence, lateMs });
+    record('started', {
+      token,
+      service,
+      id,
+      attempt,
+      isRerun,
+      input,
+      tenant: this.tenant,
+      occurrence,
+      lateMs,
+    });
+    if (input.logs) context.logger.info(token);
 
     await this.#followInstructions(id, input, token);
     // Reading the previous result fails while the store is down, which costs the job one more attempt.

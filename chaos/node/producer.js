@@ -16,7 +16,7 @@ export async function queue({ scheduler }, item, node) {
   const all = flow ? stepsOf(flow).map((step) => step.input) : inputs;
   all.forEach((input, index) => Object.assign(input, { service, call, index }));
   const send = async (options) => {
-    if (flow) return [await scheduler.queue(build(flow, jobOf))];
+    if (flow) return [await scheduler.queue(build(flow, jobOf), options)];
     if (inputs.length === 1) return [await scheduler.queue(jobOf(type), inputs[0], options)];
     return scheduler.queueMany(jobOf(type), inputs, options);
   };
@@ -56,6 +56,18 @@ export async function releaseHold({ jobs }, { service, id }, { record }) {
     return true;
   } catch (error) {
     return error.code === 'INVALID_STATE' ? false : unlessOutage(error);
+  }
+}
+
+/** Makes a delayed job due. Resolves to whether the job needs no further try. */
+export async function runNow({ jobs }, { service, id }, { record }) {
+  record('promoting', { service, id });
+  try {
+    await jobs.runNow(id);
+    return true;
+  } catch (error) {
+    // The job may have ended after an earlier try that was not acknowledged. The checker reports a job that is gone.
+    return error.code === 'INVALID_STATE' || error.code === 'JOB_NOT_FOUND' || unlessOutage(error);
   }
 }
 

@@ -1,5 +1,5 @@
-// Plans work that must be stored together with something else: a failure's handler with the failure, and jobs with
-// their caller's transaction.
+// Plans work that must be stored together with something else: a failure's handler and log lines with the
+// failure, and jobs with their caller's transaction.
 import { inTurn, roundsFor, times } from './items.js';
 import { SERVICES } from './settings.js';
 
@@ -18,6 +18,7 @@ function handledJobs(random) {
     ms: random.between(0, 200),
     throws: random.chance(0.5) ? 1 : undefined,
     fails,
+    logs: true,
   }));
   return { service: random.pick(SERVICES), type: 'handled', inputs };
 }

@@ -4,6 +4,7 @@ import { times } from './items.js';
 import { programItem } from './programs.js';
 import { Random } from './random.js';
 import { SERVICES } from './settings.js';
+import { planSingleRunWork } from './single-run-work.js';
 
 /** More jobs than one call can store, so the flow goes in chunks. */
 const LARGE_FLOW = 1100;
@@ -55,7 +56,8 @@ export function planWorkload({ seed, jobs, store, faults = 0, hasTenants = false
   }
   const heldWork = planHeldWork(new Random(seed, 'held work'), faults);
   const atomicWork = planAtomicWork(new Random(seed, 'atomic work'), faults, store);
-  const all = [heldWork, atomicWork].reduce(
+  const singleRunWork = planSingleRunWork(new Random(seed, 'single-run work'), faults);
+  const all = [heldWork, atomicWork, singleRunWork].reduce(
     spreadAmong,
     withPrograms(items, new Random(seed, 'programs'), faults),
   );

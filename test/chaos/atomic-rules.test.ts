@@ -25,6 +25,29 @@ describe('the rule on failure handlers', () => {
   });
 });
 
+describe('the rule on log lines', () => {
+  it.each([
+    [['x by b'], 0],
+    [[], 1],
+    [['x by a', 'x by b'], 1],
+  ])('judges the lines %j of a job whose second run failed, after the first was lost', (logs, violations) => {
+    const history = new HistoryBuilder()
+      .run('x', 'a', 100, undefined, { input })
+      .takeOver('x', 'b', 2000, 2100, { input, isAccepted: false });
+    history.stored.push({
+      service,
+      id: 'x',
+      type: 'plain',
+      state: 'failed',
+      input,
+      errors: ['x by b'],
+      logs,
+    });
+
+    expect(history.violationsOf('no log line was lost or wrongly kept')).toHaveLength(violations);
+  });
+});
+
 describe('the rule on rollbacks', () => {
   it.each([
     [true, []],

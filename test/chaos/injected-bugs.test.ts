@@ -46,7 +46,7 @@ describe('a chaos run on a store that is made to misbehave', { timeout: 180_000 
   it('finds no violation without an injected bug, and still fails for want of faults', async () => {
     const { code, output } = await startChaos('--store sqlite --seed 1 --jobs 600 --faults 0').ended;
 
-    expect(output.match(/held {2}no /g)).toHaveLength(17);
+    expect(output.match(/held {2}no /g)).toHaveLength(19);
     expect(output).toContain('0  faults injected: TOO FEW');
     expect(output).toContain('FAILED: it did too little to prove anything');
     expect(code).toBe(1);

@@ -18,13 +18,14 @@ export class HistoryBuilder {
       version = 2,
       lostLeases = 0,
       type = 'narrow',
+      isRerun = version > 2,
       isAccepted = to !== undefined,
       input = { service, account: 'a' },
     } = {},
   ) {
     const token = `${id} by ${by}`;
     this.record('claimed', from, { by, askedAt: from, jobs: [[id, version, 1, lostLeases]] });
-    this.record('started', from, { by, id, token, attempt: 1, input, tenant: service });
+    this.record('started', from, { by, id, token, attempt: 1, isRerun, input, tenant: service });
     if (to !== undefined) this.record('ended', to, { by, token });
     if (isAccepted)
       this.stored.push({ service, id, type, state: 'finished', input, result: token, errors: [] });
