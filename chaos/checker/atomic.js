@@ -20,14 +20,21 @@ export function* mishandledFailures(history) {
   }
 }
 
-/** Checks that a job which logs its token kept the line of each run whose error is stored, and of no other run. */
+/** Checks that a job which logs its token kept the line of each run whose error is stored, and of no lost run. */
 export function* wrongLogs(history) {
   for (const { name, stored } of history.jobs) {
     if (!stored?.logs) continue;
     const expected = stored.errors.filter((message) => history.runs.has(message));
-    if (!isDeepStrictEqual(stored.logs, expected))
+    // A crash may come between a run's failure and its outcome. The job is then handed back with that run's lines.
+    const lines = stored.logs.filter((line) => expected.includes(line) || !endedBeforeCrash(history, line));
+    if (!isDeepStrictEqual(lines, expected))
       yield `${name} kept the lines ${JSON.stringify(stored.logs)}, for the errors ${JSON.stringify(expected)}`;
   }
+}
+
+function endedBeforeCrash(history, token) {
+  const run = history.runs.get(token);
+  return run?.endedAt !== undefined && history.crashOf(run.by) !== undefined;
 }
 
 /** Checks that a transaction which never asked to commit left no job. The rule on lost jobs covers those that did. */

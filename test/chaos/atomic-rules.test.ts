@@ -46,6 +46,18 @@ describe('the rule on log lines', () => {
 
     expect(history.violationsOf('no log line was lost or wrongly kept')).toHaveLength(violations);
   });
+
+  it.each([
+    ['a', 0],
+    ['b', 1],
+  ])('judges the line of a run that ended in a, with no stored error, when %s crashed', (by, violations) => {
+    const history = new HistoryBuilder()
+      .run('x', 'a', 100, 200, { input, isAccepted: false })
+      .record('crashed', 210, { by, token: 'x by a' });
+    history.stored.push({ service, id: 'x', state: 'ready', input, errors: [], logs: ['x by a'] });
+
+    expect(history.violationsOf('no log line was lost or wrongly kept')).toHaveLength(violations);
+  });
 });
 
 describe('the rule on rollbacks', () => {
