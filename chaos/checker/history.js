@@ -210,6 +210,11 @@ class JobHistory {
     );
   }
 
+  /** The runs that were not lost: those that were accepted, and those whose time-out was stored. */
+  get settledRuns() {
+    return [...this.acceptedRuns, ...this.timedOutRuns];
+  }
+
   /** The earliest time at which the store can have ended the job. */
   get endedAt() {
     return (this.wasGivenUp ? this.claims.at(-1).at : this.lastRun?.endedAt) ?? Infinity;

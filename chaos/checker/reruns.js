@@ -20,11 +20,11 @@ function* repeated(job) {
 
 function* untold(job) {
   if (job.runs.length < 2) return;
-  const accepted = [...job.acceptedRuns, ...job.timedOutRuns];
+  const settled = job.settledRuns;
   for (const run of job.runs) {
     const followsLostRun = job.runs.some(
       (other) =>
-        other.attempt === run.attempt && other.claim.version < run.claim.version && !accepted.includes(other),
+        other.attempt === run.attempt && other.claim.version < run.claim.version && !settled.includes(other),
     );
     if (followsLostRun && run.isRerun === false) yield `${job.name} ran after a lost run, without isRerun`;
   }

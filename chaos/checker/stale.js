@@ -42,14 +42,14 @@ function isRival(job, run, claim) {
 
 /** A job runs again only after a retry, a take-over, a hand-back or a suspension. */
 function* unexplainedReruns(history, job) {
-  const accepted = [...job.acceptedRuns, ...job.timedOutRuns];
+  const settled = job.settledRuns;
   if (new Set(job.runs.map(({ claim }) => claim)).size < job.runs.length)
     yield `${job.name} ran twice under one claim`;
   for (const run of job.runs) {
     const next = job.claims[job.claims.indexOf(run.claim) + 1];
     // The lease thread of a process that crashes hands its jobs back, on a connection whose calls are not recorded.
     const isHandedBack = (run.claim.handedBackAt ?? history.crashOf(run.by)?.at) < next?.at;
-    if (next && !accepted.includes(run) && !job.successorOf(run.claim) && !isHandedBack)
+    if (next && !settled.includes(run) && !job.successorOf(run.claim) && !isHandedBack)
       yield `${job.name} was claimed again while ${run.by} still had it`;
   }
 }

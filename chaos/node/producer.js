@@ -40,8 +40,7 @@ export async function sendMessage({ jobs }, { service, id, name, isLast }, { rec
     record('sent', { service, id, token });
     return true;
   } catch (error) {
-    // The job may have finished on an earlier try that was not acknowledged. The checker reports a job that is gone.
-    return error.code === 'INVALID_STATE' || error.code === 'JOB_NOT_FOUND' || unlessOutage(error);
+    return needsNoFurtherTry(error);
   }
 }
 
@@ -66,8 +65,7 @@ export async function runNow({ jobs }, { service, id }, { record }) {
     await jobs.runNow(id);
     return true;
   } catch (error) {
-    // The job may have ended after an earlier try that was not acknowledged. The checker reports a job that is gone.
-    return error.code === 'INVALID_STATE' || error.code === 'JOB_NOT_FOUND' || unlessOutage(error);
+    return needsNoFurtherTry(error);
   }
 }
 
@@ -93,6 +91,11 @@ export async function move({ tenants }, { service, store }, { record }) {
 export function countReady({ services }) {
   const sum = (counts) => counts.reduce((total, { ready }) => total + ready, 0);
   return Promise.all(services.map(({ jobs }) => jobs.counts())).then(sum, unlessOutage);
+}
+
+/** The job may have ended after an earlier try that was not acknowledged. The checker reports a job that is gone. */
+function needsNoFurtherTry(error) {
+  return error.code === 'INVALID_STATE' || error.code === 'JOB_NOT_FOUND' || unlessOutage(error);
 }
 
 function build({ kind, steps }, jobOf) {
