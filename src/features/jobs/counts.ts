@@ -1,6 +1,6 @@
 import type { StoreClient } from '../../client/store-client.js';
 import { isHiddenType } from '../../model/job-classes.js';
-import { type Count, JOB_STATES, type JobState } from '../../stores/contract/index.js';
+import { type Count, JOB_STATES, type JobState, type Stats } from '../../stores/contract/index.js';
 
 export type JobCounts = Record<JobState, number>;
 
@@ -9,17 +9,20 @@ export type JobCounts = Record<JobState, number>;
  * worker running they would be counted as `scheduled`.
  */
 export async function currentCounts(client: StoreClient): Promise<readonly Count[]> {
-  for (;;) {
-    const { counts, now } = await client.read((store, scope) => store.stats(scope));
-    const types = typesIn(counts, 'scheduled');
-    if (types.length === 0) return counts;
+  const readStats = (): Promise<Stats> => client.read((store, scope) => store.stats(scope));
+  const { counts, now } = await readStats();
+  const types = typesIn(counts, 'scheduled');
+  if (types.length === 0) return counts;
+
+  for (let more = true; more;) {
     const [first] = await client.read((store, scope) =>
       store.list(scope, { state: 'scheduled', types, limit: 1 }),
     );
-    if (!first || first.at > now) return counts;
-    const { more } = await client.change([], false);
-    if (!more) return (await client.read((store, scope) => store.stats(scope))).counts;
+    if (!first || first.at > now) break;
+    ({ more } = await client.change([], false));
   }
+  // Even if no job was due, the first counts may be stale: another caller may have promoted jobs since.
+  return (await readStats()).counts;
 }
 
 export function typesIn(counts: readonly Count[], state: JobState): string[] {
