@@ -6,7 +6,7 @@ import { stepsOfFlows } from './flows.js';
 import { groupBy } from './history.js';
 import { CAUSES, claimsBesideFaultyJobs, hasOwnCause } from './isolation.js';
 import { concurrencyAtStarts, rateAtStarts } from './limits.js';
-import { callOf, debounces, orders } from './order.js';
+import { debounces, orders } from './order.js';
 import { poolsAtStarts, sharedConcurrencyAtStarts, sharedRateAtStarts } from './shared-limits.js';
 
 /** Counts what the run exercised. A count below its `min` means that some rule was not really tested. */
@@ -66,7 +66,7 @@ function* ofWork(history, settings) {
 function* ofHeldWork(history, settings) {
   const waiters = (groups) =>
     [...groups.values()].flatMap((jobs) =>
-      jobs.slice(1).filter((job, index) => callOf(history, job).acknowledgedAt < jobs[index].endedAt),
+      jobs.slice(1).filter((job, index) => job.call.acknowledgedAt < jobs[index].endedAt),
     );
   const ordered = [...orders(history).values()].flat();
   const lostLeases = (jobs) => jobs.flatMap((job) => job.claims.filter((claim) => job.successorOf(claim)));

@@ -117,8 +117,8 @@ export class History {
     if (record.failedJobId) return this.job(record.service, record.failedJobId).handlers.push(record);
     const job = this.job(record.service, record.id);
     job.stored = record;
-    const call = this.calls.get(record.input?.call);
-    if (call?.service === record.service) call.jobs.push(job);
+    job.call = this.calls.get(record.input?.call);
+    if (job.call?.service === record.service) job.call.jobs.push(job);
     if (record.input?.parent) this.job(record.service, record.input.parent).children.push(job);
   }
 }
@@ -132,6 +132,8 @@ class JobHistory {
   announced = [];
   /** Its record in the final state. */
   stored;
+  /** The call to `queue` that its stored input names, if any. */
+  call;
   /** Whether a crash of PostgreSQL may have undone one of its claims or outcomes, as docs/postgres.md allows. */
   mayBeUndone = false;
   /** When a producer first tried to cancel it, after it had failed and held up its order. */

@@ -50,12 +50,13 @@ function* unfinished(job) {
   if (!stored) return yield* runs.length > 0 ? [`${name} ran, and is not stored`] : [];
   if (!job.hasEnded) return yield `${name} is still ${stored.state}`;
   // Such jobs never come to their end, and have rules of their own.
-  if (stored.type === 'faulty' || job.wasNotRepeated) return;
-  if (runs.length === 0) return yield `${name} is ${stored.state}, and never ran`;
+  if (stored.type === 'faulty') return;
+  // A job with `rerun: false` fails without a run if its worker dies between the claim and the start.
+  if (runs.length === 0 && !job.wasNotRepeated) return yield `${name} is ${stored.state}, and never ran`;
   for (const { token, outcome } of job.announced)
     if (!job.mayBeUndone && !job.storedTokens.includes(token))
       yield `${name} was announced as ${outcome}, and that is not stored`;
-  if (job.wasGivenUp) return;
+  if (job.wasGivenUp || job.wasNotRepeated) return;
   if (job.lastRun?.endedAt === undefined) yield `${name} is ${stored.state}, by no run that came to its end`;
   else if (job.state !== (stored.input.fails ? 'failed' : 'finished'))
     yield `${name} is wrongly ${stored.state}`;

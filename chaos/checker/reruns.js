@@ -1,9 +1,9 @@
 /** Checks that a run which follows a lost one is told so, and that a job with `rerun: false` has no such run. */
 export function* misjudgedReruns(history) {
   for (const job of history.jobs) {
-    if (!job.stored || job.hasSteps) continue;
-    if (history.calls.get(job.stored.input?.call)?.options?.rerun === false) yield* repeated(job);
-    else if (!job.mayBeUndone) yield* untold(job);
+    if (job.call?.options?.rerun === false) yield* repeated(job);
+    else if (job.wasNotRepeated) yield `${job.name} failed for a lost run, without rerun: false`;
+    else if (job.stored && !job.hasSteps && !job.mayBeUndone) yield* untold(job);
   }
 }
 

@@ -44,6 +44,25 @@ describe('the rule on lost runs', () => {
 
     expect(history.violations).toEqual(['acme/x failed for a lost run, and lost none']);
   });
+
+  it('reports a job that fails in that way, though it may be repeated', () => {
+    const history = queued()
+      .run('x', 'a', 100, undefined, plain)
+      .record('claimed', 2000, { by: 'b', askedAt: 2000, jobs: [['x', 3, 1, 1]] })
+      .keep('x', 'failed', input, [NOT_REPEATED]);
+
+    expect(history.violations).toEqual(['acme/x failed for a lost run, without rerun: false']);
+  });
+
+  it('reports one whose announced success gave way to that failure', () => {
+    const history = queued({ rerun: false })
+      .run('x', 'a', 100, 200, { ...plain, isAccepted: false })
+      .record('accepted', 210, { id: 'x', outcome: 'finished', token: 'x by a' })
+      .record('claimed', 2000, { by: 'b', askedAt: 2000, jobs: [['x', 3, 1, 1]] })
+      .keep('x', 'failed', input, [NOT_REPEATED]);
+
+    expect(history.violations).toContain('acme/x was announced as finished, and that is not stored');
+  });
 });
 
 describe('the rule on delays', () => {
