@@ -6,7 +6,7 @@ import { BARRIER_TYPE } from '../../model/barrier.js';
 import { hasEnded, type JobState } from '../../stores/contract/index.js';
 import { type JobFilter, Matcher } from './filter.js';
 import { findByKey } from './listing.js';
-import { listedCounts, listedState, visibleCounts, walkToCurrentEnd } from './walk.js';
+import { listedCounts, listedState, typesThatMayBeIn, visibleCounts, walkToCurrentEnd } from './walk.js';
 
 export interface MatchQuery extends JobFilter {
   readonly states: readonly JobState[];
@@ -70,7 +70,7 @@ export async function* scanJobs<Item>(
   const total = totalOf(counts);
   let seen = 0;
   yield { found: [], seen, total };
-  for (const state of states.filter((each) => counts.some((count) => count.state === each))) {
+  for (const state of states.filter((each) => typesThatMayBeIn(each, counts, states).length > 0)) {
     for await (const positions of walkToCurrentEnd(client, type, state)) {
       seen = Math.min(seen + positions.length, total);
       yield { found: await inspect(state, positions), seen, total };

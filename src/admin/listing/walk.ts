@@ -10,6 +10,7 @@ import {
   type Count,
   FLOW_TYPE,
   hasEnded,
+  JOB_STATES,
   type JobHeader,
   type JobState,
   WORK_PER_CALL,
@@ -44,6 +45,20 @@ export async function listedCounts(client: StoreClient, type: string | undefined
 }
 
 /**
+ * The types that may have a job in `state` by the time that a walk of `states` gets there. Since the counts were read,
+ * a job may have moved on to it from an earlier one of those states.
+ */
+export function typesThatMayBeIn(
+  state: JobState,
+  counts: readonly Count[],
+  states: readonly JobState[],
+): string[] {
+  const earlier = JOB_STATES.slice(0, JOB_STATES.indexOf(state));
+  const sources = [state, ...earlier.filter((each) => states.includes(each) && !hasEnded(each))];
+  return [...new Set(sources.flatMap((source) => typesIn(counts, source)))];
+}
+
+/**
  * Yields the positions of jobs a page at a time, state by state. States come in the order of a job's life, so a job
  * that changes state between pages is not missed.
  */
@@ -58,7 +73,7 @@ export async function* walk(
   for (const state of states.slice(from ? states.indexOf(from.state) : 0)) {
     const isOfFlows = counts[0]?.type === FLOW_TYPE && (state === 'scheduled' || state === 'running');
     const stored = isOfFlows ? 'running' : state;
-    const types = typesIn(counts, stored);
+    const types = typesThatMayBeIn(stored, counts, states);
     const start = stored === state ? undefined : { rank: 0, at: client.clock.time(), id: '' };
     for (let after = state === from?.state ? from : start; types.length > 0; await setImmediate()) {
       const query = { state: stored, types, limit, after, descending: hasEnded(state) };
