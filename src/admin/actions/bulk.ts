@@ -79,7 +79,7 @@ export async function applyToAll(
     for await (const ids of idsIn(client, type, states)) {
       const jobs = await wanted.filter(only ? ids.filter((id) => only.has(id)) : ids);
       signal?.throwIfAborted();
-      const chosen = jobs.filter((job) => job.createdAt <= startedAt && !isBeingCancelled(action, job));
+      const chosen = jobs.filter((job) => job.createdAt <= startedAt && !isAlreadyCancelled(action, job));
       const stillInState = chosen.filter((job) => states.includes(listedState(client, job)));
       const allowed =
         action === 'delete' ? await withoutNeededSteps(client, stillInState, takesFlowsWhole) : stillInState;
@@ -140,6 +140,7 @@ async function* idsIn(
     for await (const positions of walkToCurrentEnd(client, type, state)) yield positions.map(({ id }) => id);
 }
 
-function isBeingCancelled(action: AdminAction, { state, cancelling }: JobHeader): boolean {
-  return action === 'cancel' && state === 'running' && cancelling;
+/** A later pass meets the running jobs that an earlier one cancelled, stopped or not, and must not count them again. */
+function isAlreadyCancelled(action: AdminAction, { state, cancelling }: JobHeader): boolean {
+  return action === 'cancel' && (state === 'cancelled' || (state === 'running' && cancelling));
 }

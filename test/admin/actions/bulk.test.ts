@@ -195,6 +195,27 @@ describeInMemory('A request on many jobs', (store) => {
     expect(await jobs.counts()).toMatchObject({ cancelled: 2 });
   });
 
+  it('does not also count a running job as skipped, if it stops while the call goes on', async () => {
+    const held = store.held();
+    const faulty = store.faulty();
+    const { scheduler, jobs } = await store.start(
+      store.configure().useBatchStore(faulty.store).useJobs(held.job),
+    );
+    const id = await scheduler.queue(held.job);
+    const run = await held.run();
+    const stopOnceListed = async (proceed) => {
+      const positions = await proceed();
+      faulty.heal();
+      run.finish();
+      await jobs.waitFor(id);
+      return positions;
+    };
+    const onProgress = () => faulty.inject(stopOnceListed, 'list');
+
+    expect(await jobs.cancelAll({ onProgress })).toEqual({ done: 1, skipped: 0 });
+    expect(await jobs.get(id)).toMatchObject({ state: 'cancelled' });
+  });
+
   it('retries each job once, though they fail again at once', async () => {
     const { scheduler, jobs } = await store.start(store.configure().useJobs(failing('mail')));
     await scheduler.queueMany('mail', Array<string>(1100).fill('no'));
