@@ -49,7 +49,7 @@ function* unfinished(job) {
   const { name, stored, runs } = job;
   if (!stored) return yield* runs.length > 0 ? [`${name} ran, and is not stored`] : [];
   if (!job.hasEnded) return yield `${name} is still ${stored.state}`;
-  // Such jobs never come to their end, and have rules of their own.
+  // Such a job never comes to its end, and has a rule of its own.
   if (stored.type === 'faulty') return;
   // A job with `rerun: false` fails without a run if its worker dies between the claim and the start.
   if (runs.length === 0 && !job.wasNotRepeated) return yield `${name} is ${stored.state}, and never ran`;
